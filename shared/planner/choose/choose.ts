@@ -1,5 +1,6 @@
 // The fifth stage: what each choice would lead to. Allocating asks it what nodes are worth, and then for the burst.
 import { clamp, HOUR_MS, roundUp, sum } from '../../model/numbers.js';
+import type { QueueState } from '../estimate/queue.js';
 import { RESIDUAL } from '../estimate/service-time.js';
 import { dueBy } from '../estimate/traffic.js';
 import { arrivalsBy } from '../forecast/forecast.js';
@@ -37,13 +38,7 @@ export function needOf(demand: Demand): Need {
 
   const { traffic, waiting, inHand } = queue;
   const messageMs = traffic.messageMs + offers.starts.turnaroundMs;
-  let slots = inHand;
-  for (const [atMs] of waiting > 0 ? traffic.line : []) {
-    const dueMs = Math.max(atMs + targetWaitMs, nowMs + startMs + CATCH_UP_TICKS * tickMs);
-    const turns = (dueMs - nowMs - startMs) / messageMs;
-    const messages = dueBy(traffic, dueMs, targetWaitMs);
-    slots = Math.max(slots, inHand + Math.max(0, messages - inHand * turns) / Math.max(1, turns + RESIDUAL));
-  }
+  const slots = slotsFrom(demand, queue, startMs);
   // The load over the coming stretch, with the square-root margin that keeps a random stream from queueing.
   const loadOn = (path: number, fromMs: number, untilMs: number): number => {
     const found = forecast.paths[path];
@@ -68,6 +63,30 @@ export function needOf(demand: Demand): Need {
     warm: workers(Math.max(inSystem, soon), wanted),
     peak: workers(Math.max(inSystem + withMargin(later), soon, surging), Math.max(wanted, laterFloor)),
   };
+}
+
+/** The slots that would start the known messages in time, if they were ready in `startMs`. */
+function slotsFrom({ workload, offers, nowMs, tickMs }: Demand, queue: QueueState, startMs: number): number {
+  const { traffic, waiting, inHand } = queue;
+  const { targetWaitMs } = workload.config;
+  const messageMs = traffic.messageMs + offers.starts.turnaroundMs;
+  let slots = inHand;
+  for (const [atMs] of waiting > 0 ? traffic.line : []) {
+    const dueMs = Math.max(atMs + targetWaitMs, nowMs + startMs + CATCH_UP_TICKS * tickMs);
+    const turns = (dueMs - nowMs - startMs) / messageMs;
+    const messages = dueBy(traffic, dueMs, targetWaitMs);
+    slots = Math.max(slots, inHand + Math.max(0, messages - inHand * turns) / Math.max(1, turns + RESIDUAL));
+  }
+  return slots;
+}
+
+/** Whether so many workers would still start the known messages in time, if they were ordered only after `delayMs`. */
+export function canPutOff(demand: Demand, workers: number, delayMs: number): boolean {
+  const { workload, queue, offers, nowMs, tickMs } = demand;
+  const { concurrency, targetWaitMs } = workload.config;
+  const startMs = delayMs + (offers.burst ?? offers.pools[0] ?? { startMs: offers.podStartMs }).startMs;
+  if (!queue || dueBy(queue.traffic, nowMs + startMs + CATCH_UP_TICKS * tickMs, targetWaitMs) > 0) return false;
+  return queue.waiting > 0 && slotsFrom(demand, queue, startMs) <= workers * concurrency;
 }
 
 /** Later ticks buy from the burst. */

@@ -119,6 +119,23 @@ it('keeps creates for the others when a flood on one queue could use them all', 
   expect([orders! > 90, others]).toEqual([true, [1, 1]]);
 });
 
+describe.each([
+  ['a budget', BUDGET_FOR_TWELVE],
+  ['a limit', { ...LIMIT_OF_TWELVE, pools: [] }],
+])('%s for twelve workers', (_, given) => {
+  it('is lent by workloads whose messages can wait, and given back in time for them', async () => {
+    const patient = { targetWait: '30m' };
+    const rig = three(given, {}, { mail: patient, video: patient });
+    rig.send(1000);
+    const sent = ['mail', 'video'].map((queue) => rig.world.queues.get(queue).send({}));
+    await rig.run('20m');
+    expect(workers(rig)).toEqual([12, 0, 0]);
+    await rig.run('10m');
+    expect(sent.map(({ startedMs }) => startedMs !== undefined)).toEqual([true, true]);
+    expect(rig.world.ledger.cutOffs).toEqual([]);
+  });
+});
+
 describe('a budget', () => {
   it("is shared less the system pool's last node, which it counts but nobody can give back", async () => {
     const catalog = { sizes: {}, vmPrices: { standard_d4s_v5: { linux: 0.6 } } };
