@@ -4,7 +4,7 @@ import { DAY_MS, MINUTE_MS, round, sum } from '../../model/numbers.js';
 import { sourceName } from '../../model/work-source.js';
 import { localMs, QUARTER_MS } from './clock.js';
 import { curveOf, QUARTERS_A_DAY, QUARTERS_KEPT } from './curve.js';
-import { learn, type Learner } from './forecast.js';
+import { learn, type Learner } from './learn.js';
 import { noPatterns, patternKey, type Patterns } from './patterns.js';
 import { carriedOn, withEarlier } from './recurrences.js';
 import { LASTING_MS, type Counts } from './surges.js';

@@ -1,5 +1,5 @@
 // Finds surges: stretches in which messages come much faster than they did just before.
-import { MINUTE_MS } from '../../model/numbers.js';
+import { MINUTE_MS, sum } from '../../model/numbers.js';
 
 /** A surge is tested as this multiple of the rate before it. */
 const RISE = 3;
@@ -8,6 +8,8 @@ const EVIDENCE = 8;
 const BASELINE_MS = 15 * MINUTE_MS;
 /** What lasts this long is a new level. Only its start is a pattern, as the level then speaks for itself. */
 export const LASTING_MS = 30 * MINUTE_MS;
+/** How long it takes to send a batch all at once. */
+export const AT_ONCE_MS = 1000;
 /** A surge is over after a pause of this long, or of this many of its own gaps between messages. */
 const PAUSE = { ms: MINUTE_MS, gaps: 5 };
 
@@ -39,11 +41,25 @@ export interface Watch {
   surge?: Surge;
 }
 
-/** Page's CUSUM test. `usual` are the same counts without the surges that were expected. */
-export function watch(known: Suspicion | undefined, counts: Counts, usual: readonly number[]): Watch {
+export function isLasting({ forMs }: Surge): boolean {
+  return forMs > 0.9 * LASTING_MS;
+}
+
+/** Messages a millisecond. */
+export function paceOf({ messages, forMs }: Surge): number {
+  return messages / Math.max(AT_ONCE_MS, forMs);
+}
+
+/**
+ * Page's CUSUM test. `usual` are the same counts without the surges that were expected. `duePerMs` is the least pace
+ * of a surge that is due, which is watched by itself if it begins on top of a slower one.
+ */
+export function watch(known: Suspicion | undefined, counts: Counts, usual: readonly number[], duePerMs: number): Watch {
   const { perTick, endMs, tickMs } = counts;
   const current = known && known.fromMs < endMs && endMs - known.fromMs <= perTick.length * tickMs;
-  const suspicion = current ? known : { fromMs: endMs - tickMs, baseline: baselineOf(usual, tickMs) };
+  const suspicion = current
+    ? (overtaking(known, counts, duePerMs) ?? known)
+    : { fromMs: endMs - tickMs, baseline: baselineOf(usual, tickMs) };
   const since = perTick.slice(-Math.round((endMs - suspicion.fromMs) / tickMs));
   const { baseline } = suspicion;
   let [score, best, bestTicks, messages, bestMessages] = [0, 0, 0, 0, 0];
@@ -58,6 +74,18 @@ export function watch(known: Suspicion | undefined, counts: Counts, usual: reado
   if (best < EVIDENCE) return score > 0 && !over ? { suspicion } : {};
   const surge = shapeOf(since.slice(0, bestTicks), suspicion, tickMs);
   return over ? { surge } : { suspicion, surge };
+}
+
+function overtaking(
+  { fromMs }: Suspicion,
+  { perTick, endMs, tickMs }: Counts,
+  duePerMs: number,
+): Suspicion | undefined {
+  const before = perTick.slice(-Math.round((endMs - fromMs) / tickMs), -1);
+  // A single slow tick is the surge's own start, late in that tick.
+  if (before.length < 2) return undefined;
+  const [latest = 0, baseline, due] = [perTick.at(-1), sum(before, (each) => each) / before.length, duePerMs * tickMs];
+  return baseline < due && latest >= Math.max(due, RISE * baseline) ? { fromMs: endMs - tickMs, baseline } : undefined;
 }
 
 function baselineOf(usual: readonly number[], tickMs: number): number {

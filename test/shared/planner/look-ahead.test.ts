@@ -1,5 +1,6 @@
 // Forecasting and choosing under the real tick.
 import { describe, expect, it } from 'vitest';
+import { Rig } from '../../rig.js';
 import { reason, running } from './running.js';
 
 const IDLE = { workers: { min: 0, max: 100 } };
@@ -33,6 +34,54 @@ describe('a batch every 20 minutes, with a target shorter than any start', () =>
     const shop = await batches(5, { forecast: false });
     expect(shop.records.filter(({ decision }) => reason(decision, 'pattern'))).toEqual([]);
   });
+});
+
+describe('a learned batch of 150 messages, with a target of 45 s', () => {
+  const MESSAGE = { seconds: 10 };
+
+  /** It comes every 10 minutes, `afterSeconds` into a tick. The first four are not counted as on time or late. */
+  async function learned(afterSeconds = 0, overSeconds = 0) {
+    const shop = running({ orders: { ...IDLE, targetWait: '45s', messageTime: '10s' } });
+    const batch = (seconds = 600) => {
+      shop.world.timeline.after(afterSeconds * 1000, () => shop.send(150, { ...MESSAGE, overSeconds }));
+      return shop.run(seconds);
+    };
+    await shop.run(420);
+    for (let i = 0; i < 4; i++) await batch();
+    return { shop, batch };
+  }
+
+  it.each([
+    [1, 0],
+    [13, 4],
+    [8, 15],
+  ])('is on time when it begins %d s into a tick and is sent over %d s', async (afterSeconds, overSeconds) => {
+    const { shop, batch } = await learned(afterSeconds, overSeconds);
+    for (let i = 0; i < 3; i++) await batch();
+    expect(shop.onTime(45, 4 * 150)).toBeGreaterThanOrEqual(0.95);
+  });
+
+  it.each([30, 240])('is still awaited, and counts as come, when a trickle begins %d s before it', async (seconds) => {
+    const { shop, batch } = await learned();
+    await batch(600 - seconds);
+    shop.send(seconds / 2, { ...MESSAGE, overSeconds: seconds });
+    await shop.run(seconds);
+    const decision = await batch(300);
+    expect(shop.onTime(45, 5 * 150 + seconds / 2)).toBeGreaterThanOrEqual(0.95);
+    expect(reason(decision, 'pattern')).toMatch(/about 150 messages .* 6 of the last 6/);
+  });
+});
+
+it('no longer expects the batches that taught a pattern at any other time', async () => {
+  const rig = new Rig({ orders: { messageTime: '10s', targetWait: '45s' } });
+  const between = [];
+  for (let batch = 0; batch < 6; batch++) {
+    rig.send(200);
+    await rig.run('5m');
+    await rig.run('12m', () => batch >= 3 && between.push(rig.workers));
+    await rig.run('3m');
+  }
+  expect(Math.max(...between)).toBe(0);
 });
 
 describe('choosing', () => {
