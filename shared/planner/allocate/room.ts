@@ -80,6 +80,13 @@ function setPods(account: Account): void {
   account.pods = Math.max(Math.min(wanted, mostPodsOf(account)), Math.min(ceiling, account.kept));
 }
 
+/** A Job on a draining node gets its successor only when it ends. The room for that is set aside, as the drain reckoned. */
+function wantedRoomOf(account: Account): number {
+  const { pods, workload } = account;
+  const ending = workload.jobs ? (workload.main?.terminating.length ?? 0) : 0;
+  return Math.max(pods, Math.min(pods + ending, wantedBy(account)));
+}
+
 /** Room for the workers that are wanted, and for a rollout's surge. */
 export function claimWantedRoom(ledger: Ledger): void {
   for (const account of ledger.accounts) {
@@ -89,7 +96,7 @@ export function claimWantedRoom(ledger: Ledger): void {
     const surging = main.placed.length + main.displaced.length + main.pending.length - main.deployment.replicas;
     ledger.layout.fill(main.shape, usableNodes(ledger), Math.max(0, main.deployment.surge - Math.max(0, surging)));
   }
-  claim(ledger, ledger.accounts, ({ pods }) => pods);
+  claim(ledger, ledger.accounts, wantedRoomOf);
   for (const account of ledger.accounts) distrustRoomIfPodsStayPending(ledger, account);
 }
 

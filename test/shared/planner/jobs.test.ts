@@ -70,6 +70,26 @@ describe('a Job is started', () => {
     expect(rig.queue.totals.completed).toBe(170);
   });
 
+  test('on paid room for a floor, once the Job on a node that is drained has ended', async () => {
+    const pools = [agentPool('work', 0), agentPool('spare', 1)];
+    const rig = rigOf({
+      pools,
+      config: { pools: { work: { max: 5 } } },
+      orders: { ...NO_BURST, workers: { min: 1, max: 10 } },
+    });
+    const cordon = (unschedulable) => {
+      for (const { name, pool } of rig.world.cluster.read().nodes)
+        if (pool === 'spare') rig.world.cluster.patch('Node', name, { spec: { unschedulable } });
+    };
+    cordon(true);
+    await rig.until(() => rig.count() === 1 && rig.done('createJob').length > 0);
+    send(rig, 1, () => 20);
+    await rig.run('5m');
+    cordon(false);
+    await rig.until(() => rig.count() === 0, '25m');
+    expect([rig.done('drainNode').length, rig.done('restoreNode')]).toEqual([1, []]);
+  });
+
   test('as a Pending pod, to ask the cluster autoscaler for a node', async () => {
     const pools = [agentPool('work', 0, { enableAutoScaling: true, minCount: 0, maxCount: 9 })];
     const config = { pools: { work: { max: 9, scaledBy: 'clusterAutoscaler' } } };
