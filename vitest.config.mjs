@@ -40,18 +40,22 @@ const fromBuild = {
   },
 };
 
-const project = (name, settings) => ({ extends: true, test: { name, ...settings } });
+// Every process that a test starts would parse the machine's extra authorities, which only the install tests need.
+const onLoopback = (name, settings) => ({
+  extends: true,
+  test: { name, env: { NODE_EXTRA_CA_CERTS: '' }, ...settings },
+});
 
 export default defineConfig({
   // A build that is older than a source is not used, nor is any while Vitest watches.
   plugins: process.argv.includes('run') && isBuilt(ROOT) ? [fromBuild] : [],
   test: {
     projects: process.env.SPILLWAY_TESTS
-      ? [project('chosen', { include: [process.env.SPILLWAY_TESTS] })]
+      ? [{ extends: true, test: { name: 'chosen', include: [process.env.SPILLWAY_TESTS] } }]
       : [
           // Loading the planner and compiling it to full speed takes longer than most of these files, so they share that.
-          project('in-process', { include: ['test/**/*.test.ts'], exclude: OWN_PROCESS, isolate: false }),
-          project('own-process', { include: OWN_PROCESS }),
+          onLoopback('in-process', { include: ['test/**/*.test.ts'], exclude: OWN_PROCESS, isolate: false }),
+          onLoopback('own-process', { include: OWN_PROCESS }),
         ],
     setupFiles: ['test/restore.ts'],
     server: { deps: { external: [/\/dist\/(cli|examples|lab|shared|worker)\//] } },
@@ -67,8 +71,6 @@ export default defineConfig({
       IDENTITY_ENDPOINT: 'http://127.0.0.1:9/unset',
       IDENTITY_HEADER: 'unset',
       DOTNET_CLI_TELEMETRY_OPTOUT: '1',
-      // Tests reach only loopback, and every process that they start would parse the machine's extra authorities.
-      NODE_EXTRA_CA_CERTS: '',
     },
   },
 });
