@@ -53,9 +53,13 @@ function canPage({ settings }: QueueView): boolean {
   return settings?.partitioned === false;
 }
 
+/** How many messages peeking could show, by the count. */
+function peekable({ view, notes, slots }: Visit): number {
+  return view.counts.active + view.counts.scheduled + (notes.lockedLeftOut ? slots : 0);
+}
+
 export function creditsWanted(visit: Visit): number {
-  const { view, notes, slots } = visit;
-  const inSight = view.counts.active + view.counts.scheduled + (notes.lockedLeftOut ? slots : 0) + SPARE_MESSAGES;
+  const inSight = peekable(visit) + SPARE_MESSAGES;
   const wanted = headWanted(visit);
   return inSight <= wanted ? inSight : wanted + SEARCH_CREDITS;
 }
@@ -119,7 +123,7 @@ async function recheck(browser: Browser, visit: Visit, head: Head, { tickMs }: T
   const someKnown = scattered.tallies.length > 0;
   // The tick that meets a burst has workers to start, and does not wait for a sweep.
   if ((someKnown || !visit.firstSight) && isDue(scattered.sweptMs, someKnown ? mayHideBacklog : noneKnown))
-    notes.scattered = await sweep(browser, scattered, head, { slots, nowMs });
+    notes.scattered = await sweep(browser, scattered, head, { counted: peekable(visit), slots, nowMs });
 }
 
 function describe({ view, notes, countedMs }: Visit, { messages, passed, whole }: Head): void {

@@ -1,5 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { Queue } from '../../../../lab/simulator/queue.js';
+import { sum } from '../../../../shared/model/numbers.js';
+import { CREDITS } from '../../../../shared/model/queue.js';
 import { refuse } from '../../../rig.js';
 import { Watch } from './watch.js';
 
@@ -154,6 +156,33 @@ describe('messages that no worker can take', () => {
     }
     expect(await watch.read()).toMatchObject({ newest: 7600, head: { 0: { sequence: 2601 } } });
   });
+
+  // A peek waits until all the credits that it asks for are free, however few messages it then finds.
+  test.each([0, 300])(
+    'are looked for without chasing new messages or waiting for credits, behind %i at the front',
+    async (leading) => {
+      const watch = new Watch();
+      watch.workers = 4;
+      watch.send(leading, { state: 'deferred' });
+      watch.send(40);
+      watch.send(3, { state: 'deferred' });
+      watch.send(20);
+      await watch.read(2);
+      const { peek } = watch.port;
+      const asked: number[] = [];
+      watch.port.peek = (entity, range) => {
+        asked.push(range.limit);
+        watch.send(1);
+        return peek(entity, range);
+      };
+      const notes = () => watch.state.cache.namespaces[watch.config.serviceBus].queues.q0;
+      notes().scattered = { tallies: [] };
+
+      expect((await watch.read()).unreceivable.deferred).toBe(leading + 3);
+      expect(sum(asked, (limit) => limit) + CREDITS.management).toBeLessThan(CREDITS.perSecond);
+      expect(notes().scattered.sweep).toBeUndefined();
+    },
+  );
 });
 
 describe('a count that leaves locked messages out', () => {
