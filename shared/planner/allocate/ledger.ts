@@ -27,6 +27,8 @@ export interface Account {
   /** Its pods on room that it keeps, the one most worth keeping first, and those that must leave theirs. */
   placed: readonly Pod[];
   displaced: readonly Pod[];
+  /** It gives up room to another workload. */
+  yielding: boolean;
   /** The node of each further pod that there is Ready room for. Past `pods` they are only set aside. */
   claims: readonly string[];
   /** The same on nodes that are on their way. */
@@ -91,6 +93,7 @@ export function openLedger(fleet: Fleet, demands: readonly Demand[]): Ledger {
       kept: releasePods ? 0 : replicas - withdrawablePods(fleet, workload),
       placed: main?.placed ?? [],
       displaced: main?.displaced ?? [],
+      yielding: false,
       claims: [],
       incoming: [],
       pods: replicas,

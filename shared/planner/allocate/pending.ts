@@ -20,9 +20,12 @@ function awaitedRoom({ fleet }: Grants, { incoming }: Account): number {
   return sum(incoming, ({ pool, workers }) => (fleet.pools.get(pool)?.autoscaled ? workers : 0));
 }
 
-/** A rollout's surge grows with the replicas, and would ask for nodes that nobody chose. */
-function mayAsk({ may, workload: { main, failing } }: Account): boolean {
-  return may.scale && may.buy && !failing && main?.deployment.rollingOut === false;
+/**
+ * A rollout's surge grows with the replicas, and would ask for nodes that nobody chose. Further replicas of a workload
+ * that is yielding would not be Pending: they would keep the room that it is to give up.
+ */
+function mayAsk({ may, yielding, workload: { main, failing } }: Account): boolean {
+  return may.scale && may.buy && !failing && !yielding && main?.deployment.rollingOut === false;
 }
 
 /** A pod is Pending only once all other room is full, so asking for a further node takes that many pods and one more. */

@@ -209,7 +209,10 @@ function freeRoomOn(ledger: Ledger, future: Layout, needy: Account, room: number
     future.remove(pod?.shape ?? holder.workload.main.shape, node);
     yielded.add(holder);
   }
-  for (const { workload } of yielded) workload.findings.push({ kind: 'yielding', to: needy.workload.config.name });
+  for (const holder of yielded) {
+    holder.yielding = true;
+    holder.workload.findings.push({ kind: 'yielding', to: needy.workload.config.name });
+  }
   return future;
 }
 
@@ -251,7 +254,7 @@ export function claimSpareRoom(ledger: Ledger, othersWait: boolean): void {
 export function claimIncoming(ledger: Ledger): void {
   const { tickMs } = ledger.fleet.config;
   for (const wishOf of [wantedBy, peakOf]) {
-    for (const account of ledger.accounts) {
+    for (const account of ledger.accounts.toSorted(byNeed)) {
       const shape = account.may.scale && shapeOf(account);
       for (const { name, pool, readyInMs } of ledger.incoming) {
         const missing = wishOf(account) - roomOf(account) - incomingOf(account);

@@ -25,6 +25,19 @@ function workers(rig: Rig) {
   return ['orders', 'mail', 'video'].map((name) => live.filter(({ workload }) => workload === name).length);
 }
 
+it('takes room back from a workload that could ask the cluster autoscaler for more', async () => {
+  const pools = [agentPool('work', 4, { enableAutoScaling: true, minCount: 4, maxCount: 6 })];
+  const config = { pools: { work: { scaledBy: 'clusterAutoscaler', max: 4 } } };
+  const rig = three({ pools, config }, NO_BURST, { mail: { targetWait: '10m', messageTime: '2m' } });
+  rig.send(1000);
+  await rig.run('6m');
+  expect(workers(rig)).toEqual([12, 0, 0]);
+  rig.config = { ...rig.config, pools: { work: { ...rig.config.pools.work, max: 5 } } };
+  rig.send(1000, {}, 'mail');
+  await rig.run('15m');
+  expect(workers(rig).toSorted()).toEqual([0, 7, 8]);
+});
+
 describe.each([
   ['room', ROOM_FOR_TWELVE, NO_BURST],
   ['a budget', BUDGET_FOR_TWELVE, {}],
