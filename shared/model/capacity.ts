@@ -80,6 +80,8 @@ export interface GroupRun {
   billed?: true;
   /** Of one that runs: which sidecar keeps failing, and how. */
   sidecarFault?: string;
+  /** Of one whose workers should all go on: some have ended for good. */
+  depleted?: true;
   /** Of a group that runs once: its workers that have ended, well or badly. */
   ended?: { succeeded: number; failed: number };
 }

@@ -132,7 +132,8 @@ function reduceRun(group: ContainerGroup): GroupRun | undefined {
     : [instanceView];
   if (running.some((view) => is(view?.state, 'running'))) {
     const sidecarFault = faultAmong(sidecars);
-    return { state: 'running', startedMs, ...(sidecarFault && { sidecarFault }) };
+    const depleted = !is(group.restartPolicy, 'never') && workers.some((one) => hasEnded(group, one));
+    return { state: 'running', startedMs, ...(sidecarFault && { sidecarFault }), ...(depleted && { depleted }) };
   }
   if (is(instanceView?.state, 'failed')) return { state: 'finished', startedMs, detail };
   return { state: fault === undefined ? 'starting' : 'crashing', startedMs, detail };

@@ -135,8 +135,9 @@ function viewOf(
   };
   const silent = silentMs >= PLAIN_AFTER_TICKS * config.tickMs;
   const kind = checkIns.length > 0 ? 'cooperative' : silent ? 'plain' : 'unknown';
-  const told =
-    (stopOrderedMs !== undefined && kind !== 'plain' && !known.once) || checkIns.some((checkIn) => checkIn.stopping);
+  // A worker that stops by itself ends its group. One that gave up on reaching Spillway could not say that it did.
+  const quit = checkIns.some((checkIn) => checkIn.stopping) || (kind === 'cooperative' && run?.depleted === true);
+  const told = (stopOrderedMs !== undefined && kind !== 'plain' && !known.once) || quit;
   const justStarted = run?.state === 'running' && known.run?.state !== 'running' && listed?.createdMs !== undefined;
   const gained = memory.completed > known.completed && memory.workMs > known.workMs;
   return {

@@ -238,6 +238,20 @@ describe('ending a group', () => {
     expect([rig.queue.totals.completed, rig.world.ledger.cutOffs, rig.groups]).toEqual([1, [], []]);
   });
 
+  it('replaces a group whose idle workers gave up while they could not check in, once the others have finished', async () => {
+    const rig = new Rig({ ...ACI_ONLY, orders: { messageTime: '5s', workers: { min: 40, max: 50 } } });
+    await rig.run('3m');
+    rig.send(1, { durationMs: 20 * MINUTE });
+    await rig.tick();
+    const holder = [...rig.world.workers.live].find((worker) => rig.world.consumers.messagesInHand(worker) > 0);
+    expect(rig.groups.find(({ name }) => name === holder.place.group).workers).toBeGreaterThan(1);
+    rig.world.consumers.checkInsWork = false;
+    rig.wait('6m');
+    rig.world.consumers.checkInsWork = true;
+    await rig.run('25m');
+    expect([rig.world.workers.live.size, rig.queue.totals.completed, rig.world.ledger.cutOffs]).toEqual([40, 1, []]);
+  });
+
   it.each([
     ['peekLock', 'delivered again'],
     ['receiveAndDelete', 'lost'],
