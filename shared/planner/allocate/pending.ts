@@ -15,9 +15,15 @@ import {
 import { mayStart, start } from './pace.js';
 import { usableBurst } from './schedules.js';
 
-/** Its room on the nodes that the autoscaler is to bring. */
+/**
+ * Its room on the nodes that the autoscaler is to bring. A count past the listed maximum may hold an evicted node, and
+ * pods that waited for that one would order another.
+ */
 function awaitedRoom({ fleet }: Grants, { incoming }: Account): number {
-  return sum(incoming, ({ pool, workers }) => (fleet.pools.get(pool)?.autoscaled ? workers : 0));
+  return sum(incoming, ({ pool, workers }) => {
+    const view = fleet.pools.get(pool);
+    return view?.autoscaled && view.pool.count <= (view.limits?.max ?? 0) ? workers : 0;
+  });
 }
 
 /**

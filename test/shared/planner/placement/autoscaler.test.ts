@@ -65,6 +65,16 @@ describe('getting nodes', () => {
     expect(rig.said()).toContain(why);
   });
 
+  it('asks for no node past the listed maximum when the count still holds an evicted one', async () => {
+    beside({ orders: NO_BURST }, { max: 3 });
+    rig.pin(30);
+    await rig.run('10m');
+    const pool = rig.world.pools.get('work');
+    pool.edit({ count: 4 });
+    await rig.run('5m');
+    expect([pool.scaleSet.machines.size, rig.replicas()]).toEqual([3, 9]);
+  });
+
   it('lets ACI have the whole of workers.max once the autoscaler has seen the pods', async () => {
     beside({ orders: { workers: { max: 9 } } });
     rig.send(500);
