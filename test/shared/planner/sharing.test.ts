@@ -35,7 +35,7 @@ it('takes room back from a workload that could ask the cluster autoscaler for mo
   rig.config = { ...rig.config, pools: { work: { ...rig.config.pools.work, max: 5 } } };
   rig.send(1000, {}, 'mail');
   await rig.run('15m');
-  expect(workers(rig).toSorted()).toEqual([0, 7, 8]);
+  expect(workers(rig).toSorted((a, b) => a - b)).toEqual([0, 7, 8]);
 });
 
 describe.each([
