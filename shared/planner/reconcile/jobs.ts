@@ -33,6 +33,8 @@ export interface Jobs {
   /** On the cluster: those that have yet to take their message and will, and those that have begun. */
   readonly starting: number;
   readonly running: number;
+  /** Pods that may still run while there is no CronJob to go by. They count against the limits all the same. */
+  readonly strays: number;
   /** The scheduler has no node for these, the newest first. They hold no message, so they may be withdrawn. */
   readonly unscheduled: readonly Job[];
   /** To be deleted: those that never started or must not be tried again, and finished ones past the CronJob's history limits. */
@@ -57,7 +59,10 @@ export function surveyJobs(
   const { may, findings, memory } = survey;
   const pods = nodes.podsOf.get(jobSetId(id)) ?? [];
   const reading = entry(estate.jobs ?? {}, id) ?? { ok: true, value: { jobs: [] } };
-  const none = { starting: 0, running: 0, unscheduled: [], discarded: [], overdue: 0, mostCreates: 0 };
+  const strays = pods.filter(
+    (pod) => !pod.terminating || mayStillRun(pod, nodes.byName.get(pod.node ?? ''), ground.nowMs),
+  ).length;
+  const none = { starting: 0, running: 0, strays, unscheduled: [], discarded: [], overdue: 0, mostCreates: 0 };
   may.releaseBurst = false;
   if (!reading.ok || !estate.cluster.ok) {
     survey.uncounted = true;
@@ -72,7 +77,7 @@ export function surveyJobs(
   const discarded = [...stuck, ...pastHistory(jobs, pods, cronJob?.history ?? DEFAULT_JOB_HISTORY)];
   if (!cronJob) {
     may.buy = false;
-    // With no `main`, the limits would not count the Jobs that it has left.
+    // A Job that it has left may have no pod yet.
     survey.uncounted = replicas + terminating.length > 0;
     findings.push({ kind: 'cronJobMissing', cronJob: id });
     return { jobs: { ...none, discarded } };
@@ -110,7 +115,7 @@ export function surveyJobs(
   const mostCreates = backoff || onTrial || spares ? 0 : suspect ? 1 : Infinity;
   return {
     main,
-    jobs: { cronJob, starting, running, unscheduled, discarded, overdue, mostCreates },
+    jobs: { cronJob, starting, running, strays: 0, unscheduled, discarded, overdue, mostCreates },
   };
 }
 

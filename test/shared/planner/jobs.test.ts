@@ -302,6 +302,23 @@ test('Jobs that cannot be counted stop their own workload alone', async () => {
   expect([rig.replicas(), rig.workers]).toEqual([3, 3]);
 });
 
+test.each([
+  ['they cannot be listed', (rig: Rig) => refuse(rig.ports.aks.jobs, 'read')],
+  ['their CronJob is gone', (rig: Rig) => rig.world.cluster.delete('CronJob', 'shop/render')],
+])('Jobs past a lowered maximum still count against a shared limit when %s', async (_, loseSight) => {
+  const mail = { queue: 'mail', deployment: 'shop/orders', targetWait: '1m', workers: { max: 20 } };
+  const limits = { db: { workers: 8, workloads: ['orders', 'mail'] } };
+  const rig = rigOf({ pools: [agentPool('work', 4)], config: { pools: {}, limits, workloads: { mail } } });
+  send(rig, 6, () => 30);
+  await rig.run('2m');
+  const lowered = (one) => (one.job ? { ...one, workers: { ...one.workers, max: 2 } } : one);
+  rig.config = { ...rig.config, workloads: rig.config.workloads.map(lowered) };
+  loseSight(rig);
+  rig.send(100, { durationMs: 5 * MINUTE }, 'mail');
+  await rig.run('3m');
+  expect([rig.replicas(), rig.workers]).toEqual([2, 8]);
+});
+
 test('a CronJob that is missing or not suspended is named', async () => {
   const rig = rigOf();
   send(rig, 1);
