@@ -2,7 +2,7 @@
 import { LARGEST_PEEK, type PeekedMessage } from '../../model/queue.js';
 import type { Browser } from './browser.js';
 import type { LeadingRun } from './notes.js';
-import { capped, extended, isUnreceivable } from './tally.js';
+import { capped, extended, isUnreceivable, totalOf } from './tally.js';
 
 /** Asked for beyond what the count promises, so that one peek can show that there is no more. */
 export const SPARE_MESSAGES = 8;
@@ -32,7 +32,7 @@ export async function readHead(browser: Browser, known: LeadingRun | undefined, 
   let messages: readonly PeekedMessage[] = [];
   let passed: readonly PeekedMessage[] = [];
   let from = run ? run.to + 1 : 0;
-  let expected = Math.max(0, counted - (run ? run.deferred + run.expired : 0));
+  let expected = Math.max(0, counted - totalOf(run));
   let limit = Math.min(wanted, expected + SPARE_MESSAGES);
   for (let page; limit > 0 && (page = await browser.page(from, limit));) {
     if (!page.last) return { messages, run, passed, whole: true };

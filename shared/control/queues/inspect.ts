@@ -11,7 +11,7 @@ import { activeAt, isProven, weighEvidence } from './locked.js';
 import { findNewest } from './newest.js';
 import type { QueueNotes } from './notes.js';
 import { sweep, withHead } from './scattered.js';
-import { capped, extended } from './tally.js';
+import { capped, extended, totalOf } from './tally.js';
 
 /**
  * How many waiting messages to peek. A few date the front of the line. Many still leave a lone queue's count, settings
@@ -102,7 +102,7 @@ async function followNumbers(browser: Browser, visit: Visit, head: Head, { clock
   const plain = 'queue' in entity && settings && !settings.partitioned && !settings.requiresSession;
   if (!plain || counts.scheduled > 0) return void (notes.newest = undefined);
   if (head.messages.length === 0) return;
-  const inRun = head.run ? head.run.deferred + head.run.expired : 0;
+  const inRun = totalOf(head.run);
   const counted = Math.max(0, counts.active - inRun);
   const lockedLeftOut = isProven(notes.lockedLeftOut);
   const newest = await findNewest(browser, notes.newest, head, { counted, countedMs, slots, lockedLeftOut, clock });
@@ -136,13 +136,13 @@ function describe({ view, notes, countedMs }: Visit, { messages, passed, whole }
     deferred: sum(tallies, (tally) => tally?.deferred ?? 0),
     expired: sum(tallies, (tally) => tally?.expired ?? 0),
   };
-  if (found.deferred + found.expired > 0) {
+  if (totalOf(found) > 0) {
     // Tallies may be some ticks old. They never explain away a message that is in sight.
     view.unreceivable = capped(found, counts.active - (lockedLeftOut ? 0 : activeAt(messages, countedMs).length));
     if (!view.head && canPage(view)) view.unreceivable.more = true;
   }
   if (lockedLeftOut && whole)
-    view.inHand = Math.max(0, activeAt(messages, countedMs).length + found.deferred + found.expired - counts.active);
+    view.inHand = Math.max(0, activeAt(messages, countedMs).length + totalOf(found) - counts.active);
   if (settings?.requiresSession) {
     const sessions = new Set(messages.flatMap(({ state, session }) => (state === 'active' && session) || []));
     view.sessions = { seen: sessions.size, complete: whole };

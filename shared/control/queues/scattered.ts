@@ -4,7 +4,7 @@ import { LARGEST_PEEK } from '../../model/queue.js';
 import type { Browser } from './browser.js';
 import { SPARE_MESSAGES, type Head } from './head.js';
 import type { Scattered } from './notes.js';
-import { beyond, extended, isUnreceivable } from './tally.js';
+import { beyond, extended, isUnreceivable, totalOf } from './tally.js';
 
 const PAGES_PER_TICK = 4;
 /** Bounds the cache. */
@@ -33,7 +33,7 @@ export async function sweep(
 ): Promise<Scattered> {
   const afterHead = (head.passed.at(-1)?.sequence ?? -1) + 1;
   let { tallies } = known;
-  let expected = counted - head.messages.length - (head.run ? head.run.deferred + head.run.expired : 0);
+  let expected = counted - head.messages.length - totalOf(head.run);
   let { from, active } =
     known.sweep && known.sweep.from > afterHead
       ? known.sweep

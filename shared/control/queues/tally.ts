@@ -6,6 +6,10 @@ export function isUnreceivable({ state }: PeekedMessage): boolean {
   return state === 'deferred' || state === 'expired';
 }
 
+export function totalOf(tally: Pick<Tally, 'deferred' | 'expired'> | undefined): number {
+  return tally ? tally.deferred + tally.expired : 0;
+}
+
 /** `tally` with the unreceivable ones among `messages`, which come after it. Absent while there are none. */
 export function extended(tally: Tally | undefined, messages: readonly PeekedMessage[]): Tally | undefined {
   let next = tally && { from: tally.from, to: tally.to, deferred: tally.deferred, expired: tally.expired };
